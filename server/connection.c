@@ -148,6 +148,12 @@ struct connection *connection_find(int fd)
     return &table[fd];
 }
 
+void connection_prefetch(int fd)
+{
+    for (size_t offset = 0; offset < sizeof table[fd]; offset += CACHE_LINE)
+        __builtin_prefetch((char *)&table[fd] + offset);
+}
+
 void connection_forget(struct connection *connection)
 {
     drop_held(connection);

@@ -8,10 +8,11 @@ enum {
     MAX_DESCRIPTORS = 65536, // for each worker
     INPUT_SIZE = 2048,       // how much a server should read at a time
     OUTPUT_SIZE = 4096,      // replies to pipelined requests are sent in batches up to this size
+    CACHE_LINE = 64,
 };
 
 struct connection {
-    int fd;
+    _Alignas(CACHE_LINE) int fd;
     bool open;
     bool ending; // the last reply has been written, and further input is thrown away
     int idle_seconds;
@@ -26,6 +27,10 @@ struct connection {
 struct connection *connection_open(int fd);
 struct connection *connection_find(int fd);
 void connection_forget(struct connection *connection);
+
+// Starts to load a connection into the CPU's cache, without waiting for it. The kernel's work for
+// the other connections has pushed it out since its last request.
+void connection_prefetch(int fd);
 
 // Answers the requests that these bytes complete. Input piles up while output is waiting, so stop
 // reading until connection_unsent() is empty: TCP then makes the client wait.

@@ -81,19 +81,19 @@ static inline struct span trim(struct span text)
     return text;
 }
 
-// Removes `lower_case` if the text starts with it in any case, comparing eight bytes at a time.
+// Removes `lower_case`, a word of four bytes or more, if the text starts with it in any case.
 // Bit 5 is set in a small letter, a digit, a hyphen and a colon. Setting it lowers a capital; the
 // other bytes that it would turn into those are control characters, which no line holds.
 static inline bool skip_word(struct span *text, struct span lower_case)
 {
     if (text->size < lower_case.size)
         return false;
-    for (size_t at = 0; at < lower_case.size; at += 8) {
-        size_t size = smaller(lower_case.size - at, 8);
-        uint64_t found = 0, wanted = 0;
-        memcpy(&found, text->data + at, size);
-        memcpy(&wanted, lower_case.data + at, size);
-        if ((found | (wanted & 0x2020202020202020)) != wanted)
+    uint32_t found, wanted;
+    for (size_t next = 0; next < lower_case.size; next += sizeof found) {
+        size_t at = smaller(next, lower_case.size - sizeof found); // the last step overlaps
+        memcpy(&found, text->data + at, sizeof found);
+        memcpy(&wanted, lower_case.data + at, sizeof wanted);
+        if ((found | (wanted & 0x20202020)) != wanted)
             return false;
     }
     span_take(text, lower_case.size);

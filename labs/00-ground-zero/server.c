@@ -111,6 +111,8 @@ static void work(int listener, const struct options *options)
 
         bool second_passed = false;
         for (int i = 0; i < count; i++) {
+            if (i + 1 < count)
+                connection_prefetch(events[i + 1].data.fd);
             if (events[i].data.fd == listener)
                 clients_queued = true;
             else if (events[i].data.fd == timer)
