@@ -7,6 +7,8 @@ import pytest
 from tunelab import paths, stages
 from tunelab.rigs import vm
 
+pytestmark = pytest.mark.vm
+
 HELPERS = (
     Path(__file__).with_name("snapshot"),
     Path(__file__).with_name("kill-at-every-step"),
@@ -41,13 +43,7 @@ def stock(server, snapshot):
     return snapshot(server)
 
 
-def in_its_target(stage):
-    """All ten take a quarter of an hour. CI has time for those that change the kernel as a whole, bar 5."""
-    marks = pytest.mark.vm if stage.number in (2, 3, 4, 6) else pytest.mark.slow
-    return pytest.param(stage, id=stage.slug, marks=marks)
-
-
-@pytest.mark.parametrize("stage", [*map(in_its_target, stages.ladder_stages())])
+@pytest.mark.parametrize("stage", stages.ladder_stages(), ids=lambda stage: stage.slug)
 def test_a_revert_mends_a_kill_at_any_step(server, stock, stage):
     server.run(f"labs/goto {stage.number - 1 if stage.number else 'stock'}")
     counts = server.run(f"/tmp/kills/kill-at-every-step labs/{stage.slug}")
@@ -59,8 +55,6 @@ def test_a_revert_mends_a_kill_at_any_step(server, stock, stage):
     assert lines_changed >= CHANGES[stage.number]
 
 
-@pytest.mark.vm
-@pytest.mark.slow
 def test_nothing_else_has_changed_after_all_the_kills(server, stock, snapshot):
     server.run("labs/goto stock")
     assert snapshot(server) == stock
