@@ -1,10 +1,11 @@
 """Reads what the measuring scripts print. The ladder and `tunelab collect` both come through here."""
 
 import json
+import subprocess
 from pathlib import Path
 from typing import Literal
 
-from tunelab import witnesses
+from tunelab import paths, witnesses
 from tunelab.analysis.fold import fold, format_folded
 from tunelab.console import UserError
 from tunelab.runs import PROFILE_FILE, HostFacts, Profile, Trial
@@ -21,6 +22,10 @@ def pairs(text: str) -> dict[str, str]:
 
 def host_facts(text: str) -> HostFacts:
     return HostFacts.model_validate(pairs(text))
+
+
+def this_machine() -> HostFacts:
+    return host_facts(subprocess.check_output([paths.root() / "scripts/facts", "127.0.0.1"], text=True))
 
 
 def wrk_report(text: str) -> Trial:

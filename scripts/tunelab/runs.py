@@ -46,6 +46,10 @@ class HostFacts(Record):
     congestion_control: str | None = None
     instance_type: str | None = None  # set only on real EC2, never for a guest
 
+    @property
+    def summary(self) -> str:
+        return f"{self.cpu_model}, {self.cpus} CPUs, Linux {self.kernel}"
+
 
 class Load(Record):
     threads: int
@@ -131,7 +135,7 @@ def origin(record: Run | Comparison) -> str:
     if record.rig == "ssh" and host.instance_type:
         return f"measured on EC2 ({host.instance_type}, Linux {host.kernel})"
     where = "locally" if record.rig == "local" else "on two hosts"
-    return f"measured {where} ({host.cpu_model}, {host.cpus} CPUs, Linux {host.kernel})"
+    return f"measured {where} ({host.summary})"
 
 
 Stored = TypeVar("Stored", Run, Comparison)

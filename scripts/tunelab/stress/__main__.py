@@ -3,14 +3,13 @@
 import asyncio
 import os
 import resource
-import subprocess
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tunelab import paths, raw
+from tunelab import raw
 from tunelab.console import UserError, progress
 from tunelab.stress import result, scenario
 
@@ -32,7 +31,7 @@ def main(
             f"this process may open only {most} files. Raise `ulimit -Hn`, or pass --connections."
         )
     resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    host = raw.host_facts(subprocess.check_output([paths.root() / "scripts/facts", "127.0.0.1"], text=True))
+    host = raw.this_machine()
 
     results = []
     for number in stage or [9, 10]:

@@ -94,6 +94,5 @@ def table(results: list[Result]) -> str:
 
 def recorded_table() -> str:
     results = read_results(paths.root() / "data" / "recorded" / "stress")
-    host = results[0].host
-    origin = f"Measured locally ({host.cpu_model}, {host.cpus} CPUs, Linux {host.kernel}) by make stress."
+    origin = f"Measured locally ({results[0].host.summary}) by make stress."
     return f"{table(results)}\n\n{markup.caption(origin)}"
