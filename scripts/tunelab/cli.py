@@ -4,22 +4,18 @@ import importlib
 import pkgutil
 import signal
 import sys
+from pathlib import Path
 
 import typer
 
 from tunelab import commands, paths
 from tunelab.console import UserError, progress
+from tunelab.options import command_group
 from tunelab.ownership import give_back
 
 
 def build_app() -> typer.Typer:
-    app = typer.Typer(
-        help="Run, measure and chart the labs of the HTTP Tuning Lab.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
+    app = command_group("Run, measure and chart the labs of the HTTP Tuning Lab.")
     app.callback()(lambda: None)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
@@ -30,6 +26,10 @@ def main() -> None:
     # A closed terminal or a plain `kill` then cleans up as Ctrl-C does.
     for number in signal.SIGTERM, signal.SIGHUP:
         signal.signal(number, signal.default_int_handler)
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        sys.exit("tunelab: the current folder has been deleted. Change to another one.")
     try:
         build_app()()
     except (UserError, OSError) as error:

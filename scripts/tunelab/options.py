@@ -1,4 +1,4 @@
-"""Options that `tunelab ladder` and `tunelab compare` share."""
+"""What the commands share: their plain style of help, and some options."""
 
 import re
 from typing import Annotated
@@ -6,6 +6,16 @@ from typing import Annotated
 import typer
 
 from tunelab.console import UserError
+
+
+def command_group(purpose: str) -> typer.Typer:
+    return typer.Typer(
+        help=purpose,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
 
 
 def _checked_path(path: str) -> str:

@@ -13,11 +13,9 @@ import typer
 
 from tunelab.console import UserError, progress
 from tunelab.ec2 import names, request
-from tunelab.options import Json
+from tunelab.options import Json, command_group
 
-ec2 = typer.Typer(
-    help="Launch, use and remove a pair of EC2 hosts.", no_args_is_help=True, rich_markup_mode=None
-)
+ec2 = command_group("Launch, use and remove a pair of EC2 hosts.")
 
 Name = Annotated[str, typer.Option(callback=names.checked, help="The pair, the workshop, or one seat.")]
 Region = Annotated[str | None, typer.Option(help="If not the one remembered, or your profile's.")]
