@@ -9,6 +9,10 @@ from tunelab.console import UserError
 
 ROUTES = ("laptop", "ec2")
 REBOOT_MINUTES = 4  # a room waits for its slowest server
+SET_UP = "Set-up"
+MEASURING = "Measuring, and flame graphs"
+MYSTERY = "A mystery fault"
+WRAP_UP = "The room's chart, what to keep, and clean-up"
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,9 @@ PLANS = {
         lunch_minutes=0,
         discussion_minutes=0,
         last_stage=9,
-        opening={"Welcome, and the life of a request": 8, "Set-up": 8, "Measuring, and flame graphs": 10},
+        opening={"Welcome, and the life of a request": 8, SET_UP: 8, MEASURING: 10},
         mystery_minutes={"laptop": 15},
-        closing={"The room's chart, what to keep, and clean-up": 10},
+        closing={WRAP_UP: 10},
     ),
     "1d": Plan(
         limit=8 * 60,
@@ -44,7 +48,7 @@ PLANS = {
         lunch_minutes=50,
         discussion_minutes=10,
         last_stage=10,
-        opening={"Welcome, and the life of a request": 20, "Set-up": 15, "Measuring, and flame graphs": 25},
+        opening={"Welcome, and the life of a request": 20, SET_UP: 15, MEASURING: 25},
         mystery_minutes={"laptop": 40, "ec2": 30},
         closing={"The room's chart, and what to keep in production": 20, "Clean-up": 5},
     ),
@@ -74,7 +78,7 @@ def _sessions(plan: Plan, route: str) -> Iterator[list[Slot]]:
         reboot = Slot("The last servers come back from the reboot", REBOOT_MINUTES, "reboot")
         yield [lab, reboot] if stage.reboot and route == "ec2" else [lab]
     if route in plan.mystery_minutes:
-        yield [Slot("A mystery fault", plan.mystery_minutes[route], "lab")]
+        yield [Slot(MYSTERY, plan.mystery_minutes[route], "lab")]
     yield from ([Slot(*talk)] for talk in plan.closing.items())
 
 

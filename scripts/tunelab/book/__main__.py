@@ -11,14 +11,9 @@ import typer
 
 from tunelab.book import pages, site, steps, transcripts
 from tunelab.console import UserError, progress
+from tunelab.options import command_group
 
-app = typer.Typer(
-    help="Build the book, and record its steps.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+app = command_group("Build the book, and record its steps.")
 YourRun = Annotated[
     Path | None, typer.Option(metavar="DIR", help="A ladder to chart on the page of your run.")
 ]
@@ -89,6 +84,15 @@ def record(
             failed.append(str(page.source))
     if failed:
         raise UserError(f"not recorded, for the reasons above: {', '.join(failed)}")
+
+
+@app.command()
+def rehearse() -> None:
+    """Run the three-hour timetable's laptop route, and print how long each slot waits for the machine."""
+    from tunelab.book import rehearsal, runner
+
+    with runner.local_terminals() as terminals:
+        print(rehearsal.rehearse(terminals).model_dump_json(indent=1))
 
 
 @app.command(hidden=True)
