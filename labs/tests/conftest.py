@@ -18,7 +18,8 @@ from tunelab.rigs import local
 # The snapshots share no code with the labs.
 NETWORK = "nft --stateless list ruleset; awk 'NR > 1 { print \"packet socket\", $4, $5 }' /proc/net/packet"
 SANDBOX_SNAPSHOT = f"""{NETWORK}
-    tc qdisc show | sed -E 's/ 8[0-9a-f]+: / set: /; s/ refcnt [0-9]+//'
+    # The kernel numbers new qdiscs from 8001: upwards, with one counter for the whole machine.
+    tc qdisc show | sed -E 's/ [89a-f][0-9a-f]{{3}}: / set: /; s/ refcnt [0-9]+//'
     ethtool -k eth0
     grep '' /sys/class/net/eth0/{{napi_defer_hard_irqs,gro_flush_timeout}} \\
         /proc/sys/net/{{core/somaxconn,ipv4/tcp_{{congestion_control,max_syn_backlog}}}}
