@@ -1,18 +1,16 @@
 """Lab 10 on the guest's kernel, built there against the liburing that tunelab uploads."""
 
-import subprocess
-
 import pytest
 
 from tunelab import raw
+from tunelab.contender import Contender, serving
 
 
 @pytest.mark.slow
 def test_it_builds_serves_and_lets_go_of_its_connections(guests):
     server, client = guests.server, guests.client
     server.run("labs/goto 6 --without 2 && make -B -C labs/10-io-uring")
-    with server.background("labs/10-io-uring/run", subprocess.DEVNULL):
-        server.run("until [[ $(ss -Hltn sport = :$PORT) ]]; do ((SECONDS < 120)) || exit; sleep 0.2; done")
+    with serving(guests.rig(), Contender(10), "/json", cpus=None):
         assert "io_uring" in server.run("ls -l /proc/$(pgrep --newest --exact server)/fd")
         assert client.run("curl -sf http://$ADDRESS:$PORT/json") == '{"message":"Hello, World!"}'
         trial = raw.wrk_report(client.run("scripts/load http://$ADDRESS:$PORT/json 5 2 32"))

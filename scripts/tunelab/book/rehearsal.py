@@ -41,7 +41,7 @@ class Work:
     markdown: str
 
     def to_run(self) -> list[Step]:
-        typed = [step for step in steps.parse(self.markdown) if step.only != "two hosts only"]
+        typed = [step for step in steps.parse(self.markdown) if step.is_for("local")]
         exercise = "".join(LAPTOP_EXERCISE.findall(self.markdown))
         asked = [" ".join(command.split()) for command in COMPARISON.findall(exercise)]
         return typed + [Step("computer", None, "", command, slice(0, 0)) for command in asked]

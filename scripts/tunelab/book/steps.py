@@ -23,12 +23,13 @@ class Step:
     commands: str
     lines: slice
 
-    def runs_on(self, rig: RigName) -> bool:
-        if self.mode == "manual":
-            return False
+    def is_for(self, rig: RigName) -> bool:
         if self.only:
             return ONLY_ON[self.only] == rig
         return rig == "local" or self.machine != "computer"
+
+    def runs_on(self, rig: RigName) -> bool:
+        return self.mode != "manual" and self.is_for(rig)
 
 
 def parse(markdown: str) -> list[Step]:
